@@ -268,6 +268,19 @@ def test_odd_but_sound_archives_are_unpacked_as_tar_would(victim, compress):
     victim.cudasetup("verify", "--prefix", victim.prefix)
 
 
+@pytest.mark.parametrize("jobs", [1, 2, 4])
+def test_a_large_gzip_file_is_the_same_on_any_number_of_cores(victim, jobs):
+    content = os.urandom(9_000_000).hex().encode()
+    victim.replace(gzip.compress(tar(file("share/large", content)), compresslevel=1))
+    victim.cudasetup.run(*victim.command(), "--jobs", jobs)
+    assert (victim.prefix / "share/large").read_bytes() == content
+
+
+def test_the_checksum_of_gzip_counts_where_tar_ends_before_it(victim):
+    padded = gzip.compress(SOUND.ljust(-(-len(SOUND) // (256 << 10)) * (256 << 10) + 512, b"\0"))
+    victim.replace(padded[:-8] + bytes(4) + padded[-4:]).fails("gzip data")
+
+
 @pytest.mark.parametrize("ragged", [0, 12345])
 def test_a_file_that_bypasses_the_page_cache_arrives_whole(victim, ragged):
     content = (os.urandom(1_000_003) * 70)[:(64 << 20) + ragged]

@@ -1,6 +1,6 @@
 #include "engine/fetch/unpack/unpack.h"
 
-#include "engine/fetch/unpack/decode.h"
+#include "engine/fetch/unpack/decode/decode.h"
 #include "engine/fetch/unpack/entries.h"
 #include "engine/fetch/unpack/makeself.h"
 
@@ -27,7 +27,8 @@ static bool unpack_tar(struct cs_arena *arena, struct cs_entries *entries, struc
 		return false;
 	bool written = cs_entries_write(entries, tar, err);
 	tar->stream.close(&tar->stream);
-	return written;
+	/* The decoder's own checksum comes after tar's padding. */
+	return written && cs_stream_skip(decoded, CS_CHUNK_BYTES, err) >= 0;
 }
 
 /* Goes on to the end of the zip file, since the package's metadata may follow its files. */

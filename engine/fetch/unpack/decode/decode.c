@@ -1,15 +1,14 @@
 /* gzip, xz and zstd are called directly, not through libarchive's filters: ISA-L inflates at twice zlib's speed, and
  * only liblzma's own interface decodes the blocks of one file on several cores. */
-#include "engine/fetch/unpack/decode.h"
+#include "engine/fetch/unpack/decode/decode.h"
 
 #include "engine/fetch/bounds.h"
 #include "engine/fetch/unpack/container.h"
+#include "engine/fetch/unpack/decode/gzip.h"
 
-#include <isa-l/igzip_lib.h>
 #include <lzma.h>
 #include <zstd.h>
 
-#define GZIP_MAGIC "\x1f\x8b"
 #define XZ_MEMORY_LIMIT ((1ULL << CS_MOST_WINDOW_BITS) + CS_MB)
 #define XZ_MEMORY_PER_CORE (48 * CS_MB)
 
@@ -32,8 +31,6 @@ struct decoder {
 	const char *problem; /* why a step failed */
 	lzma_stream xz;
 	ZSTD_DStream *zstd;
-	struct inflate_state gzip;
-	struct isal_gzip_header gzip_header;
 };
 
 struct codec {
@@ -103,43 +100,9 @@ static enum step step_zstd(struct decoder *decoder, struct output *output)
 	return in.size || out.pos ? STEP_MORE : STEP_END;
 }
 
-static bool start_gzip(struct decoder *decoder, int cores)
-{
-	(void)cores;
-	isal_inflate_init(&decoder->gzip);
-	isal_gzip_header_init(&decoder->gzip_header);
-	decoder->gzip.crc_flag = ISAL_GZIP;
-	return true;
-}
-
-static enum step step_gzip(struct decoder *decoder, struct output *output)
-{
-	struct inflate_state *gzip = &decoder->gzip;
-	size_t available = decoder->input->available, room = output->room;
-	if (gzip->block_state == ISAL_BLOCK_FINISH) {
-		if (!cs_reader_starts_with(decoder->input, GZIP_MAGIC, 1))
-			return STEP_END;
-		start_gzip(decoder, 1);
-	}
-	gzip->next_in = decoder->input->next;
-	gzip->avail_in = (uint32_t)available;
-	gzip->next_out = output->next;
-	gzip->avail_out = (uint32_t)room;
-	/* Left to read the header itself, ISA-L before 2.30 copies the file's name to an uninitialised pointer. */
-	int result = gzip->wrapper_flag ? ISAL_DECOMP_OK : isal_read_gzip_header(gzip, &decoder->gzip_header);
-	if (result == ISAL_DECOMP_OK)
-		result = isal_inflate(gzip);
-	if (result != ISAL_DECOMP_OK && result != ISAL_END_INPUT)
-		return STEP_FAILED;
-	cs_reader_consume(decoder->input, available - gzip->avail_in);
-	*output = (struct output){ gzip->next_out, gzip->avail_out };
-	return available || output->room < room ? STEP_MORE : STEP_END;
-}
-
 static const struct codec codecs[] = {
 	{ "xz", "\xfd\x37\x7a\x58\x5a", 5, start_xz, step_xz },
 	{ "zstd", "\x28\xb5\x2f\xfd", 4, start_zstd, step_zstd },
-	{ "gzip", GZIP_MAGIC, 2, start_gzip, step_gzip },
 };
 
 static ssize_t read_decoded(struct cs_stream *stream, void *buffer, size_t size, struct cs_error *err)
@@ -198,5 +161,7 @@ struct cs_stream *cs_decode(struct cs_arena *arena, struct cs_stream *input, int
 		return NULL;
 	}
 	struct cs_stream *rest = cs_reader_slice(arena, reader, UINT64_MAX);
+	if (cs_reader_starts_with(reader, CS_GZIP_MAGIC, 2))
+		return cs_gzip_open(arena, rest, cores);
 	return cs_reader_starts_with(reader, "BZh", 3) ? decode_bzip2(arena, rest, err) : rest;
 }
