@@ -1,7 +1,9 @@
 #include "util/fs.h"
+#include "util/parallel.h"
 #include "util/path.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/sendfile.h>
@@ -171,8 +173,32 @@ bool cs_fs_rename(int from_top, const char *from, int to_top, const char *to)
 	return target.folder >= 0 && renameat(source.folder, source.name, target.folder, target.name) == 0;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the tree, which the limit on open files bounds */
-static bool remove_entry(int parent, const char *name)
+enum {
+	/* A folder with so many entries is emptied on all cores. */
+	CROWDED_FOLDER = 64
+};
+
+struct emptying {
+	int folder;
+	struct cs_strings names;
+	bool on_all_cores; /* this folder, or one above it */
+	atomic_int failure;
+};
+
+static bool remove_entry(int parent, const char *name, bool on_all_cores);
+
+static void remove_inner(void *context, size_t index)
+{
+	struct emptying *emptying = context;
+	const char *name = emptying->names.items[index];
+	if (!emptying->failure && !remove_entry(emptying->folder, name, emptying->on_all_cores) &&
+	    !(errno == EACCES && fchmod(emptying->folder, 0700) == 0 &&
+	      remove_entry(emptying->folder, name, emptying->on_all_cores)))
+		emptying->failure = errno;
+}
+
+/* It recurses as deep as the tree, which the limit on open files bounds. */
+static bool remove_entry(int parent, const char *name, bool on_all_cores)
 {
 	if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
 		return true;
@@ -189,15 +215,15 @@ static bool remove_entry(int parent, const char *name)
 	if (folder < 0)
 		return false;
 	struct cs_strings names = cs_fs_list(&arena, folder, ".");
-	cs_each (inner, names)
-		if (!remove_entry(folder, *inner) &&
-		    !(errno == EACCES && fchmod(folder, 0700) == 0 && remove_entry(folder, *inner)))
-			return false;
-	return unlinkat(parent, name, AT_REMOVEDIR) == 0;
+	bool spread = !on_all_cores && names.count >= CROWDED_FOLDER;
+	struct emptying emptying = { folder, names, on_all_cores || spread, 0 };
+	cs_parallel_for(names.count, spread ? 0 : 1, remove_inner, &emptying);
+	errno = emptying.failure;
+	return !emptying.failure && unlinkat(parent, name, AT_REMOVEDIR) == 0;
 }
 
 bool cs_fs_remove_tree(int top, const char *path)
 {
 	CS_AUTO_PLACE struct cs_place place = cs_walk(top, path, 0);
-	return place.folder < 0 ? errno == ENOENT : remove_entry(place.folder, place.name);
+	return place.folder < 0 ? errno == ENOENT : remove_entry(place.folder, place.name, false);
 }

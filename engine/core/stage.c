@@ -2,12 +2,17 @@
 
 #include "engine/core/checksum.h"
 #include "util/interrupt.h"
+#include "util/parallel.h"
 #include "util/path.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+enum {
+	BATCH_FILES = 256
+};
 
 /* An archive's link may have led `file` to another place in the tree than was meant: to the receipt, or to where its
  * own ".." would climb out. Its path is the real one. */
@@ -46,6 +51,14 @@ static bool place_entry(struct adding *adding, const struct cs_file *file)
 	return from >= 0 && cs_fs_link_or_copy(from, name, into, name);
 }
 
+static void add_record(struct cs_stage *stage, struct cs_file file)
+{
+	struct cs_arena *arena = stage->transaction->arena;
+	file.owner = cs_copy(arena, file.owner);
+	file.content = cs_copy(arena, file.content);
+	cs_push(arena, &stage->records, file);
+}
+
 static bool add_file(struct adding *adding, const struct cs_file *given, struct cs_error *err)
 {
 	struct cs_stage *stage = adding->stage;
@@ -70,18 +83,55 @@ static bool add_file(struct adding *adding, const struct cs_file *given, struct 
 	}
 	if (!placed)
 		return cs_fail_errno(err, "cannot stage %s of %s", file.path, file.owner);
-	file.owner = cs_copy(arena, file.owner);
-	file.content = cs_copy(arena, file.content);
-	cs_push(arena, &stage->records, file);
+	add_record(stage, file);
 	return true;
+}
+
+struct linking {
+	int source, tree;
+	struct cs_files files;
+	bool *linked;
+};
+
+/* Links those regular files that go to a free name by way of real folders, so that their order cannot matter. */
+static void link_batch(void *context, size_t batch)
+{
+	const struct linking *linking = context;
+	CS_AUTO_WALK_CACHE struct cs_walk_cache sources = { .folder = -1 };
+	CS_AUTO_WALK_CACHE struct cs_walk_cache targets = { .folder = -1 };
+	size_t start = batch * BATCH_FILES, end = start + BATCH_FILES;
+	for (size_t i = start; i < end && i < linking->files.count && !cs_interrupted(); i++) {
+		const struct cs_file *file = &linking->files.items[i];
+		if (file->kind != CS_FILE_REGULAR || cs_path_below(file->path, CS_OWN_FOLDER))
+			continue;
+		const char *name = cs_path_name(file->path);
+		int from = cs_walk_to_parent(&sources, linking->source, file->path, 0);
+		int into = cs_walk_to_parent(&targets, linking->tree, file->path, CS_WALK_NO_LINKS);
+		linking->linked[i] = from >= 0 && into >= 0 && linkat(from, name, into, name, 0) == 0;
+	}
 }
 
 bool cs_stage_add(struct cs_stage *stage, int source, struct cs_files files, struct cs_error *err)
 {
 	__attribute__((
 		cleanup(adding_close))) struct adding adding = { stage, source, { .folder = -1 }, { .folder = -1 } };
+	struct cs_arena *arena = stage->transaction->arena;
 	cs_each (file, files)
-		if (!cs_keep_going(err) || !add_file(&adding, file, err))
+		if (file->kind == CS_FILE_FOLDER && !(cs_keep_going(err) && add_file(&adding, file, err)))
+			return false;
+
+	struct linking linking = { source, stage->tree, files, cs_alloc(arena, files.count * sizeof(bool)) };
+	cs_parallel_for((files.count + BATCH_FILES - 1) / BATCH_FILES, 0, link_batch, &linking);
+	cs_each (file, files) {
+		if (!linking.linked[file - files.items])
+			continue;
+		struct cs_file record = *file;
+		record.path = cs_copy(arena, file->path);
+		add_record(stage, record);
+	}
+	cs_each (file, files)
+		if (file->kind != CS_FILE_FOLDER && !linking.linked[file - files.items] &&
+		    !(cs_keep_going(err) && add_file(&adding, file, err)))
 			return false;
 	return true;
 }

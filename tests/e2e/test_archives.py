@@ -222,6 +222,18 @@ def test_a_link_in_one_archive_does_not_carry_anothers_outside(victim, first, se
             assert os.path.realpath(f"{folder}/{name}").startswith(str(victim.prefix))
 
 
+@pytest.mark.parametrize("folders", [("share/real", "share/alias"), ("share/alias", "share/real")])
+def test_the_receipt_is_true_where_many_files_meet_by_way_of_a_link(victim, folders):
+    top = archive_name("cuda_cudart", VERSION)
+    victim.replace(tar(file("share/real/0", b"first", top=top), link("share/alias", "real", top=top)), "cuda_cudart")
+    victim.replace(tar(*(file(f"{folder}/{n}", folder.encode()) for folder in folders for n in range(600))))
+    victim.install("--override")
+    assert len(os.listdir(victim.prefix / "share/real")) == 600
+    victim.cudasetup("verify", "--prefix", victim.prefix)
+    victim.cudasetup("uninstall", "--yes", "--prefix", victim.prefix)
+    assert not victim.prefix.exists()
+
+
 def test_a_chain_of_links_cannot_climb_out(victim):
     victim.replace(tar(link("a/b/top", "../.."), link("out", "a/b/top/../../.."), file("include/x.h"))).install()
     assert os.path.realpath(victim.prefix / "out").startswith(str(victim.prefix))

@@ -56,6 +56,21 @@ static void scan_and_remove_follow_no_link(void **state)
 	assert_string_equal(names_in("keep"), "file");
 }
 
+static void removes_crowded_folders_whole(void **state)
+{
+	(void)state;
+	put("keep/file", "");
+	assert_true(cs_fs_make_folders(top, "tree/0"));
+	for (int i = 0; i < 100; i++) {
+		assert_true(cs_fs_make_folders(top, cs_format(&arena, "tree/%d/inner", i)));
+		assert_int_equal(symlinkat("../../keep", top, cs_format(&arena, "tree/0/link-%d", i)), 0);
+	}
+	assert_int_equal(fchmodat(top, "tree", 0500, 0), 0);
+	assert_true(cs_fs_remove_tree(top, "tree"));
+	assert_string_equal(names_in("."), "keep");
+	assert_string_equal(names_in("keep"), "file");
+}
+
 static void glob_passes_over_hidden_and_absent_names(void **state)
 {
 	(void)state;
@@ -141,6 +156,7 @@ int main(void)
 		scratch_test(nothing_of_another_kind_is_replaced),
 		scratch_test(read_has_a_limit_and_cannot_hang),
 		scratch_test(scan_and_remove_follow_no_link),
+		scratch_test(removes_crowded_folders_whole),
 		scratch_test(glob_passes_over_hidden_and_absent_names),
 		scratch_test(copy_keeps_bytes_and_time),
 		scratch_test(a_temporary_folder_is_new_and_private),
