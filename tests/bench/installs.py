@@ -91,7 +91,7 @@ def _against_conda_peers(bench: Bench, link: str) -> None:
     with serve(link, bench.folder) as server:
         ours = with_portable(bench, server, conda_words(server))
         peers = micromamba(bench, server), pixi(bench, server)
-        bench.race(*ours, *peers)
+        bench.race(*ours, *peers, rounds=5)
     bench.faster(ours[0], peers[0], 2)
     bench.faster(ours[0], peers[1], 1.5)
     check_footprint(bench, ours[0])
@@ -122,16 +122,16 @@ def runfile(bench: Bench) -> None:
     """runfile (a repack), unlimited link"""
     mirror = inputs.runfile()
     with serve("unlimited", bench.folder) as server:
-        ours = cudasetup(bench, server, [*install_words(), inputs.RELEASE, "--method", "runfile",
-                                         "--catalog", mirror / "catalog", "--mirror", server.url(mirror)])
+        ours = with_portable(bench, server, [*install_words(), inputs.RELEASE, "--method", "runfile",
+                                             "--catalog", mirror / "catalog", "--mirror", server.url(mirror)])
         route = script(bench, "download, md5sum, extract, copy", [
             f"curl -fsS -o cuda.run {shlex.quote(server.url(mirror / inputs.RUNFILE))}",
             f"echo '{(mirror / 'md5').read_text()}  cuda.run' | md5sum -c",
             "sh cuda.run --target extracted --noexec --noprogress", "mkdir cuda",
             'for component in extracted/builds/*; do cp -a "$component/." cuda; done'])
-        bench.race(ours, route, rounds=2)
-    bench.faster(ours, route, 6)
-    check_footprint(bench, ours)
+        bench.race(*ours, route)
+    bench.faster(ours[0], route, 6)
+    check_footprint(bench, ours[0])
 
 
 def slow(bench: Bench) -> None:
