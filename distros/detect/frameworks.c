@@ -27,16 +27,6 @@ static const char *entry_version(const struct site *site, const char *name)
 	return name ? cs_version_find(site->survey->arena, strchr(name, '-'), 2) : NULL;
 }
 
-/* The CUDA version in the tag that follows `marker` in `text`: cu121 is 12.1, cuda12x and cuda12 are 12. */
-static const char *tagged_cuda(struct cs_arena *arena, const char *text, const char *marker)
-{
-	const char *at = text ? strstr(text, marker) : NULL;
-	int digits = at ? (int)strspn(at += strlen(marker), "0123456789") : 0;
-	if (digits == 2 && *at == '1')
-		return cs_copy_span(arena, at, 2);
-	return digits == 2 || digits == 3 ? cs_format(arena, "%.*s.%c", digits - 1, at, at[digits - 1]) : NULL;
-}
-
 /* What a line of Python such as `cuda: Optional[str] = '12.1'` assigns to `name`, or NULL. */
 static const char *assigned(const struct site *site, const char *file, const char *name)
 {
@@ -66,7 +56,7 @@ static bool read_torch(const struct site *site, struct cs_framework *torch)
 	const char *cuda = assigned(site, "torch/version.py", "cuda");
 	torch->version = version ? cs_version_find(arena, version, 2) : entry_version(site, record);
 	torch->cuda = cuda ? cs_version_cut(arena, cs_version_find(arena, cuda, 2), 2)
-			   : tagged_cuda(arena, version ? version : record, "+cu");
+			   : cs_tagged_cuda(arena, version ? version : record);
 	if (!torch->cuda && (cuda || (record && strstr(record, "+cpu"))))
 		torch->cuda = "none";
 	torch->cudnn = required_cudnn(site, record);
@@ -80,9 +70,9 @@ static bool read_jax(const struct site *site, struct cs_framework *jax)
 	if (!record)
 		return false;
 	jax->version = entry_version(site, record);
-	jax->cuda = tagged_cuda(arena, entry(site, "jax_cuda[0-9]*"), "_cuda");
+	jax->cuda = cs_tagged_cuda(arena, entry(site, "jax_cuda[0-9]*"));
 	if (!jax->cuda)
-		jax->cuda = tagged_cuda(arena, record, "+cuda");
+		jax->cuda = cs_tagged_cuda(arena, record);
 	/* conda-forge builds the CUDA parts into jaxlib itself. */
 	if (!jax->cuda && !cs_survey_has(site->survey, site->folder, "jax_plugins"))
 		jax->cuda = "none";
@@ -122,7 +112,7 @@ static bool read_cupy(const struct site *site, struct cs_framework *cupy)
 	if (!record)
 		record = entry(site, "cupy-[0-9]*-info");
 	cupy->version = entry_version(site, record);
-	cupy->cuda = tagged_cuda(site->survey->arena, record, "_cuda");
+	cupy->cuda = cs_tagged_cuda(site->survey->arena, record);
 	return record != NULL;
 }
 

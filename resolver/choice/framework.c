@@ -36,19 +36,6 @@ static const struct known_framework *known_framework(const char *name)
 	return NULL;
 }
 
-/* The CUDA version in a build tag: "+cu121", "[cuda12]", "-cuda12x", "+cpu". */
-static const char *tagged_cuda(struct cs_arena *arena, const char *text)
-{
-	for (const char *at = text; at && (at = strpbrk(at, "+[-_")); at++) {
-		if (cs_starts_with(at + 1, "cpu"))
-			return "none";
-		size_t word = cs_starts_with(at + 1, "cuda") ? 5 : cs_starts_with(at + 1, "cu") ? 3 : 0;
-		if (word && cs_version_fields(at + word))
-			return cs_version_request(arena, cs_format(arena, "cu%s", cs_version_cut(arena, at + word, 2)));
-	}
-	return NULL;
-}
-
 /* Whether what follows a framework's name says no more than which build: a variant, extras, a version and a tag. */
 static bool names_one_build(const char *rest)
 {
@@ -76,7 +63,7 @@ static bool parse_spec(struct cs_arena *arena, const char *typed, struct spec *s
 	const char *equals = strpbrk(rest, "=@");
 	const char *version = equals ? equals + strspn(equals, "=@ ") : rest + strspn(rest, " -");
 	spec->version = cs_version_fields(version) ? cs_version_cut(arena, version, 3) : NULL;
-	spec->cuda = tagged_cuda(arena, rest);
+	spec->cuda = cs_tagged_cuda(arena, rest);
 	if (names_one_build(rest))
 		return true;
 	cs_error_set(err, CS_USAGE, "cannot read \"%.100s\" as one build of %s", typed, spec->known->title);
@@ -197,7 +184,7 @@ struct cs_framework_build cs_framework_build(struct cs_arena *arena, const struc
 	const struct known_framework *known = known_framework(framework->name);
 	struct cs_framework facts = *framework;
 	if (!facts.cuda)
-		facts.cuda = tagged_cuda(arena, facts.version);
+		facts.cuda = cs_tagged_cuda(arena, facts.version);
 	const struct cs_row *row = NULL;
 	if (known && (facts.version || known->rows_are_changes) && !cs_equal(facts.cuda, "none")) {
 		struct cs_rows builds = builds_of(arena, catalog, known, cs_version_cut(arena, facts.version, 3));

@@ -1,4 +1,5 @@
 #include "resolver/catalog/updates.h"
+#include "resolver/machine.h"
 #include "util/version.h"
 
 #include <setjmp.h>
@@ -27,7 +28,6 @@ static int tear_down(void **state)
 {
 	(void)state;
 	cs_arena_free(&arena);
-	arena = (struct cs_arena){ 0 };
 	return 0;
 }
 
@@ -54,6 +54,24 @@ static void versions_are_read_as_people_type_them(void **state)
 	};
 	for (size_t i = 0; i < CS_COUNT(cases); i++)
 		expect_text(cases[i][0], cs_version_request(&arena, cases[i][0]), cases[i][1]);
+}
+
+static void build_tags_name_their_cuda(void **state)
+{
+	(void)state;
+	const char *cases[][2] = {
+		{ "torch-2.4.0+cu121.dist-info", "12.1" },
+		{ "1.4.0+cu92", "9.2" },
+		{ "torch-2.4.0+cpu.dist-info", "none" },
+		{ "torch-2.4.0+rocm6.1.dist-info", NULL },
+		{ "jax_cuda12_plugin-0.4.31.dist-info", "12" },
+		{ "jaxlib-0.4.20+cuda11.cudnn86.dist-info", "11" },
+		{ "cupy_cuda11x-13.3.0.dist-info", "11" },
+		{ "cupy_cuda102-10.6.0.dist-info", "10.2" },
+		{ "cupy-13.3.0.dist-info", NULL },
+	};
+	for (size_t i = 0; i < CS_COUNT(cases); i++)
+		expect_text(cases[i][0], cs_tagged_cuda(&arena, cases[i][0]), cases[i][1]);
 }
 
 static void a_version_finds_its_release(void **state)
@@ -228,6 +246,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(versions_are_read_as_people_type_them),
+		TEST(build_tags_name_their_cuda),
 		TEST(a_version_finds_its_release),
 		TEST(gpu_names_are_read_as_people_and_tools_write_them),
 		TEST(every_name_in_the_catalog_is_found_in_lower_case),
