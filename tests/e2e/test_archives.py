@@ -288,6 +288,17 @@ def test_a_large_gzip_file_is_the_same_on_any_number_of_cores(victim, jobs):
     assert (victim.prefix / "share/large").read_bytes() == content
 
 
+@pytest.mark.parametrize("flag, field", [(4, b"\xff\xff" + bytes(0xFFFF)), (8, b"n" * 0xFFFF + b"\0"),
+                                         (16, b"c" * 0xFFFF + b"\0")], ids=["extra", "name", "comment"])
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_gzip_header_may_lie_across_two_reads(victim, flag, field, jobs):
+    empty = gzip.compress(b"")
+    wordy = empty[:3] + bytes([flag]) + empty[4:10] + field + empty[10:]
+    victim.replace(wordy * 70 + gzip.compress(tar(file("share/last", b"last"))))
+    victim.cudasetup.run(*victim.command(), "--jobs", jobs)
+    assert (victim.prefix / "share/last").read_bytes() == b"last"
+
+
 def test_the_checksum_of_gzip_counts_where_tar_ends_before_it(victim):
     padded = gzip.compress(SOUND.ljust(-(-len(SOUND) // (256 << 10)) * (256 << 10) + 512, b"\0"))
     victim.replace(padded[:-8] + bytes(4) + padded[-4:]).fails("gzip data")

@@ -121,6 +121,18 @@ static size_t take_from_guess(struct gzip *gzip, uint8_t *output, size_t room)
 	return length;
 }
 
+/* Left to read the header itself, ISA-L before 2.30 copies the file's name to an uninitialised pointer. And where it
+ * goes on in the middle of a field, it adds what it has read to the NULL that means to skip the field, and copies
+ * there. So each call has to look like the field's start. */
+static int read_header(struct gzip *gzip)
+{
+	if (gzip->state.block_state == ISAL_GZIP_EXTRA)
+		gzip->header.extra_len = (uint32_t)gzip->state.count;
+	else
+		gzip->state.count = 0;
+	return isal_read_gzip_header(&gzip->state, &gzip->header);
+}
+
 static bool inflate(struct gzip *gzip)
 {
 	struct inflate_state *state = &gzip->state;
@@ -129,10 +141,10 @@ static bool inflate(struct gzip *gzip)
 		if (!state->avail_in || gzip->ended)
 			return true;
 		isal_inflate_reset(state);
+		state->wrapper_flag = 0; /* ISA-L before 2.30 leaves it set */
 		isal_gzip_header_init(&gzip->header);
 	}
-	/* Left to read the header itself, ISA-L before 2.30 copies the file's name to an uninitialised pointer. */
-	int result = state->wrapper_flag ? ISAL_DECOMP_OK : isal_read_gzip_header(state, &gzip->header);
+	int result = state->wrapper_flag ? ISAL_DECOMP_OK : read_header(gzip);
 	if (result == ISAL_DECOMP_OK)
 		result = isal_inflate(state);
 	return result == ISAL_DECOMP_OK || result == ISAL_END_INPUT;
