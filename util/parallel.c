@@ -14,9 +14,9 @@ enum {
 	SMALL_FILE = 64 << 10
 };
 
-static struct cs_strings read_words(struct cs_arena *arena, const char *folder, const char *name)
+static struct cs_strings read_words(struct cs_arena *arena, int top, const char *folder, const char *name)
 {
-	return cs_split(arena, cs_fs_read(arena, CS_HOST, cs_path_join(arena, folder, name), SMALL_FILE, NULL), " \n");
+	return cs_split(arena, cs_fs_read(arena, top, cs_path_join(arena, folder, name), SMALL_FILE, NULL), " \n");
 }
 
 static int cap_by_quota(int cores, const char *quota_text, const char *period_text)
@@ -28,16 +28,17 @@ static int cap_by_quota(int cores, const char *quota_text, const char *period_te
 	return allowed < (uint64_t)cores ? (int)allowed : cores;
 }
 
-static int cap_by_cgroup(struct cs_arena *arena, int cores, const char *group)
+static int cap_by_cgroup(struct cs_arena *arena, int top, int cores, const char *group)
 {
 	for (;; group = cs_path_parent(arena, group)) {
-		struct cs_strings limit = read_words(arena, cs_path_join(arena, "/sys/fs/cgroup", group), "cpu.max");
+		struct cs_strings limit =
+			read_words(arena, top, cs_path_join(arena, "/sys/fs/cgroup", group), "cpu.max");
 		if (limit.count == 2)
 			cores = cap_by_quota(cores, limit.items[0], limit.items[1]);
 
 		const char *version_1 = cs_path_join(arena, "/sys/fs/cgroup/cpu", group);
-		struct cs_strings quota = read_words(arena, version_1, "cpu.cfs_quota_us");
-		struct cs_strings period = read_words(arena, version_1, "cpu.cfs_period_us");
+		struct cs_strings quota = read_words(arena, top, version_1, "cpu.cfs_quota_us");
+		struct cs_strings period = read_words(arena, top, version_1, "cpu.cfs_period_us");
 		if (quota.count && period.count)
 			cores = cap_by_quota(cores, quota.items[0], period.items[0]);
 		if (cs_equal(group, "/"))
@@ -45,18 +46,23 @@ static int cap_by_cgroup(struct cs_arena *arena, int cores, const char *group)
 	}
 }
 
-int cs_usable_cores(void)
+int cs_cores_within_quota(int top, int cores)
 {
 	CS_AUTO_ARENA struct cs_arena arena = { 0 };
-	cpu_set_t set;
-	int cores = sched_getaffinity(0, sizeof(set), &set) == 0 ? CPU_COUNT(&set) : (int)sysconf(_SC_NPROCESSORS_ONLN);
-	struct cs_strings groups = read_words(&arena, "/proc/self", "cgroup");
+	struct cs_strings groups = read_words(&arena, top, "/proc/self", "cgroup");
 	cs_each (line, groups) {
 		const char *group = strstr(*line, ":/");
 		if (group && (cs_starts_with(*line, "0::") || strstr(*line, "cpu,") || strstr(*line, "cpu:")))
-			cores = cap_by_cgroup(&arena, cores, group + 1);
+			cores = cap_by_cgroup(&arena, top, cores, group + 1);
 	}
-	return cores > 0 ? cores : 1;
+	return cores;
+}
+
+int cs_usable_cores(void)
+{
+	cpu_set_t set;
+	int cores = sched_getaffinity(0, sizeof(set), &set) == 0 ? CPU_COUNT(&set) : (int)sysconf(_SC_NPROCESSORS_ONLN);
+	return cs_cores_within_quota(CS_HOST, cores > 0 ? cores : 1);
 }
 
 struct shared_work {

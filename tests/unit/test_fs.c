@@ -1,4 +1,5 @@
 #include "tests/unit/scratch.h"
+#include "util/parallel.h"
 
 enum {
 	OTHER_USER = 54321
@@ -69,6 +70,26 @@ static void removes_crowded_folders_whole(void **state)
 	assert_true(cs_fs_remove_tree(top, "tree"));
 	assert_string_equal(names_in("."), "keep");
 	assert_string_equal(names_in("keep"), "file");
+}
+
+static void the_tightest_cpu_quota_counts(void **state)
+{
+	(void)state;
+	assert_int_equal(cs_cores_within_quota(top, 16), 16);
+	put("proc/self/cgroup", "0::/pod/job\n");
+	put("sys/fs/cgroup/pod/job/cpu.max", "max 100000\n");
+	assert_int_equal(cs_cores_within_quota(top, 16), 16);
+	put("sys/fs/cgroup/pod/cpu.max", "250000 100000\n");
+	assert_int_equal(cs_cores_within_quota(top, 16), 3);
+	assert_int_equal(cs_cores_within_quota(top, 2), 2);
+
+	/* Version 1, in a container that sees its own group as the top. */
+	put("proc/self/cgroup", "5:cpuset:/pod\n4:cpu,cpuacct:/docker/1\n");
+	put("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+	put("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+	assert_int_equal(cs_cores_within_quota(top, 16), 16);
+	put("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
+	assert_int_equal(cs_cores_within_quota(top, 16), 1);
 }
 
 static void glob_passes_over_hidden_and_absent_names(void **state)
@@ -157,6 +178,7 @@ int main(void)
 		scratch_test(read_has_a_limit_and_cannot_hang),
 		scratch_test(scan_and_remove_follow_no_link),
 		scratch_test(removes_crowded_folders_whole),
+		scratch_test(the_tightest_cpu_quota_counts),
 		scratch_test(glob_passes_over_hidden_and_absent_names),
 		scratch_test(copy_keeps_bytes_and_time),
 		scratch_test(a_temporary_folder_is_new_and_private),
