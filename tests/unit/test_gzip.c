@@ -142,6 +142,24 @@ static void reads_several_members_and_ignores_what_follows(void **state)
 	assert_true(check(joined(members, zeros(9 * MIB)), plain, 4, CS_CHUNK_BYTES) > library.length / 2);
 }
 
+/* A member with no data, whose name makes it `length` bytes long. */
+static struct bytes empty_member(size_t length)
+{
+	static const uint8_t header[GZIP_HEADER_BYTES] = { 0x1f, 0x8b, 8, 8 }, end[11] = { 0, 3 };
+	struct bytes member = zeros(length);
+	memset(mempcpy(member.data, header, sizeof(header)), 'n', length - sizeof(header));
+	memcpy(member.data + length - sizeof(end), end, sizeof(end));
+	return member;
+}
+
+static void a_stretch_may_end_anywhere_between_two_members(void **state)
+{
+	(void)state;
+	struct bytes plain = noise(100000), packed = pack(plain, "6");
+	for (size_t length = 4 * MIB - 12; length < 4 * MIB + 12; length++)
+		check(joined(empty_member(length), packed), plain, 2, CS_CHUNK_BYTES);
+}
+
 static void notices_damage_in_any_stretch_and_in_the_trailer(void **state)
 {
 	(void)state;
@@ -183,6 +201,7 @@ int main(void)
 		cmocka_unit_test(is_not_misled_by_gzip_data_inside_the_data),
 		cmocka_unit_test(goes_on_where_a_guess_ran_out_of_room),
 		cmocka_unit_test(reads_several_members_and_ignores_what_follows),
+		cmocka_unit_test(a_stretch_may_end_anywhere_between_two_members),
 		cmocka_unit_test(notices_damage_in_any_stretch_and_in_the_trailer),
 		cmocka_unit_test(gives_only_true_bytes_when_it_is_cut_short),
 	};
