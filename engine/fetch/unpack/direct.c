@@ -13,8 +13,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-/* Smaller files, among them the compiler's, are likely to be read soon and whole. */
-#define SMALLEST_FILE (64 * CS_MB)
+#define SMALLEST_FILE (24 * CS_MB)
 /* One huge page, which the kernel hands to the disk in one piece. */
 #define BLOCK_BYTES ((size_t)2 << 20)
 /* With room to align them. They are mapped, since malloc would keep each file's blocks and not use them again. */
@@ -22,7 +21,7 @@
 #define XFS_MAGIC 0x58465342
 
 enum {
-	BLOCKS = 2
+	BLOCKS = 4
 };
 
 struct block {
@@ -48,9 +47,10 @@ static bool is_on_local_disk(int fd)
 	return fstatfs(fd, &system) == 0 && (system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_MAGIC);
 }
 
-struct cs_direct *cs_direct_start(int fd, uint64_t size)
+struct cs_direct *cs_direct_start(int fd, const char *name, uint64_t size)
 {
-	if (size < SMALLEST_FILE || !is_on_local_disk(fd))
+	/* The compiler's programs are as large, but the test compile is about to run them. */
+	if (size < SMALLEST_FILE || !cs_starts_with(name, "lib") || !is_on_local_disk(fd))
 		return NULL;
 	struct cs_direct *direct = calloc(1, sizeof(*direct));
 	if (!direct)

@@ -182,7 +182,7 @@ bool cs_tree_begin_file(struct cs_tree *tree, const char *path, uint64_t size, b
 			  executable ? 0755 : 0644);
 	if (tree->fd < 0)
 		return cs_fail_errno(err, "cannot create %s", path);
-	tree->direct = cs_direct_start(tree->fd, size);
+	tree->direct = cs_direct_start(tree->fd, cs_path_name(path), size);
 	return true;
 }
 

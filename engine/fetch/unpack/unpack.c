@@ -85,7 +85,6 @@ static bool unpack_makeself(struct cs_arena *arena, struct cs_entries *entries, 
 
 static bool keep_file(struct cs_arena *arena, struct cs_entries *entries, struct cs_stream *input, struct cs_error *err)
 {
-	/* No size, so that it stays in the page cache: it is about to be run. */
 	if (!cs_tree_begin_file(entries->tree, entries->unpacking->download->name, 0, true, err))
 		return false;
 	void *buffer = cs_alloc(arena, CS_CHUNK_BYTES);
