@@ -13,8 +13,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-/* Below this, the gain is too small to measure, and not worth the blocks' memory. */
-#define SMALLEST_FILE (40 * CS_MB)
+/* Below this, the gain is not worth the blocks' memory. */
+#define SMALLEST_FILE (64 * CS_MB)
 /* One huge page, which the kernel hands to the disk in one piece. */
 #define BLOCK_BYTES ((size_t)2 << 20)
 /* With room to align them. They are mapped, since malloc would keep each file's blocks and not use them again. */
