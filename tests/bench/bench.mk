@@ -1,4 +1,4 @@
-# make bench times cudasetup, built here and portable, against its peers. It takes about nine minutes, and a few
+# make bench times cudasetup, built here and portable, against its peers. It takes about ten minutes, and a few
 # more to prepare its inputs the first time. BENCH='conda plan --rounds 5' picks cases and rounds.
 
 .PHONY: bench
