@@ -3,8 +3,7 @@
 
 # The system's Python, which has Debian's modules, whatever PATH, PYTHONPATH and pip --user say.
 PYTHON ?= /usr/bin/python3 -Es
-pytest-on = CUDASETUP_BINARY="$(abspath $(1))" $(PYTHON) -B -m pytest -q -n $(JOBS) $(PYTEST_FLAGS)
-PYTEST = $(call pytest-on,$(BUILD)/cudasetup)
+PYTEST = CUDASETUP_BINARY="$(abspath $(BUILD)/cudasetup)" $(PYTHON) -B -m pytest -q -n $(JOBS) $(PYTEST_FLAGS)
 
 REAL_LISTS := $(wildcard tests/packages/*.real.txt)
 LINT_LISTS := $(wildcard tests/packages/*.lint.txt)
@@ -14,7 +13,7 @@ TEST_LISTS := packaging/build-packages.txt \
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 
-.PHONY: test test-unit test-e2e test-real test-portable test-exhaustive test-packages real-packages
+.PHONY: test test-unit test-e2e test-real test-exhaustive test-packages real-packages
 
 test-packages:
 	@packaging/install-packages.sh $(TEST_LISTS)
@@ -43,10 +42,6 @@ test-e2e: all manual
 test-real: real-packages
 	@$(MAKE) $(SUBMAKE_FLAGS) all manual
 	$(PYTEST) -m 'not exhaustive' --durations=15 tests/real
-
-# Its decoders and libcurl are other versions than the system's, with faults of their own.
-test-portable: test-packages portable
-	$(call pytest-on,$(DIST)/$(PORTABLE_NAME)) -m 'not exhaustive' tests/e2e/test_archives.py tests/e2e/test_networks.py
 
 test-exhaustive: real-packages
 	@$(MAKE) $(SUBMAKE_FLAGS) all manual

@@ -85,9 +85,10 @@ def test_the_portable_binary_installs_a_toolkit(chroot, serve, version):
     installs_a_toolkit_that_compiles(system, serve)
 
 
-def test_the_portable_binary_unpacks_archives_as_the_usual_build_does():
-    """Its decoders are other versions than the system's."""
-    tool(sys.executable, "-B", "-m", "pytest", "-q", "-m", "not exhaustive", CHECKOUT / "tests/e2e/test_archives.py",
+@pytest.mark.parametrize("tests", ["test_archives.py", "test_networks.py"])
+def test_the_portable_binary_fetches_and_unpacks_as_the_usual_build_does(tests):
+    """Its decoders and its libcurl are other versions than the system's."""
+    tool(sys.executable, "-B", "-m", "pytest", "-q", "-m", "not exhaustive", CHECKOUT / "tests/e2e" / tests,
          env={**os.environ, "CUDASETUP_BINARY": str(dist.portable_binary())})
 
 
