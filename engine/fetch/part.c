@@ -98,8 +98,12 @@ static bool explain_refusal(struct cs_verifier *verifier, struct cs_error *err)
 {
 	uint64_t size = verifier->download->size;
 	suggest_layout_fix(verifier->download, err);
-	if (size && size - verifier->received > WORTH_READING_ON)
+	if (size && size - verifier->received > WORTH_READING_ON) {
+		const char *otherwise = verifier->download->layout_fix;
+		cs_error_set_fix(err, "your copy or mirror of it may be damaged: replace that first%s%s",
+				 otherwise ? "; if its checksum is right, " : "", otherwise ? otherwise : "");
 		return cs_error_prefix(err, "refused before its checksum could be compared");
+	}
 	struct cs_error mismatch;
 	if (!cs_verifier_finish(verifier, WORTH_READING_ON, &mismatch) && mismatch.permanent &&
 	    (size || verifier->received < WORTH_READING_ON))

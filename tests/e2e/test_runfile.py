@@ -132,6 +132,16 @@ def test_a_runfile_that_is_none(runfiles, install, tmp_path, name, words):
     assert words in install("12.2.2", "--runfile", tmp_path / name, status=2).stderr
 
 
+def test_a_large_damaged_runfile_is_blamed_before_its_layout(runfiles, install, prefix):
+    path = runfiles.add("12.2.2", {**runfile.payload("12.2.2"), "noise": os.urandom(100_000_000)})
+    with open(path, "r+b") as file:
+        file.seek(file.read(1 << 20).index(b"\x1f\x8b\x08") + 10)
+        file.write(b"\xff" * 100)
+    message = install("12.2.2", "--jobs", "2", status=1).stderr
+    assert "before its checksum" in message and not prefix.exists()
+    assert message.index("may be damaged") < message.index("--vendor-installer")
+
+
 def test_what_is_not_understood_offers_nvidias_installer(runfiles, install, prefix, tmp_path):
     files = {path: content for path, content in runfile.payload("12.2.2").items() if not path.startswith("builds/")}
     runfiles.add("12.2.2", files)
